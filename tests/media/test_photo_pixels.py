@@ -139,21 +139,19 @@ def test_float_highlights_above_white_survive(tmp_path):
     pixels = scene(75, 5, dtype="f4")
     pixels[0, 0], pixels[70, 3, 1] = 7.5, -0.25
     photo = read_photo(save(tmp_path / "a.tif", pixels))
-    write_photo(photo, tmp_path / "b.tif")
     assert (photo.rgb.min(), photo.rgb.max()) == (0, 1)
+    write_photo(photo, tmp_path / "b.tif")
     assert np.array_equal(pyvips.Image.tiffload(tmp_path / "b.tif").numpy(), pixels)
 
 
-def test_writing_leaves_float_pixels_as_they_were_even_when_it_fails(tmp_path):
+def test_float_highlights_are_added_back_once_however_often_it_is_written(tmp_path):
     pixels = scene(75, 5, dtype="f4")
-    pixels[0, 0], pixels[70, 3, 1] = 3e7, -60_000
+    pixels[0, 0], pixels[70, 3, 1] = 7.5, -0.25
     photo = read_photo(save(tmp_path / "a.tif", pixels))
-    photo.rgb *= 0.7
-    before = photo.rgb.copy()
-    write_photo(photo, tmp_path / "b.tif")
     with pytest.raises(MediaError):
         write_photo(photo, tmp_path / "a.tif/c.tif")
-    assert np.array_equal(photo.rgb, before)
+    write_photo(photo, tmp_path / "b.tif")
+    assert np.array_equal(pyvips.Image.tiffload(tmp_path / "b.tif").numpy(), pixels)
 
 
 @pytest.mark.parametrize("dtype", ["u2", "f4"])

@@ -9,7 +9,7 @@ import numpy as np
 import pyvips
 
 from unmurk.errors import MediaError, import_extra
-from unmurk.media import containers, exif, formats
+from unmurk.media import containers, exif, formats, spill
 from unmurk.media.formats import Format
 from unmurk.media.ifd import Data, mapped
 from unmurk.media.metadata import ATTACHMENTS_LEFT_OUT, Metadata, add_heif_colour, field_of, metadata_of
@@ -58,22 +58,19 @@ def open_decoder(format: Format, file: BinaryIO, data: Data) -> Decoder:
     return {formats.BMP: _open_bmp, formats.HEIC: _open_heic, formats.RAW: _open_raw}[format](file, data)
 
 
-def _array_of(image: pyvips.Image) -> np.ndarray:
-    return np.asarray(image.numpy()).reshape(image.height, image.width, image.bands)
-
-
 def _upright_array_of(image: pyvips.Image, orientation: int) -> np.ndarray:
-    """Turned a strip at a time. To turn it whole, libvips would hold a second copy, in memory or on the disk."""
-    if orientation not in _TURNS:
-        return _array_of(image)
-    sideways, down, across = _TURNS[orientation]
+    """A strip at a time. To turn it whole, libvips would hold a second copy, in memory or on the disk."""
+    shape, dtype = (image.height, image.width, image.bands), _SAMPLE_TYPES[image.format]
+    if orientation not in _TURNS and not spill.is_large(shape, dtype):
+        return np.asarray(image.numpy()).reshape(shape)
+    sideways, down, across = _TURNS.get(orientation, (False, 1, 1))
     size = (image.width, image.height) if sideways else (image.height, image.width)
-    upright = np.empty((*size, image.bands), _SAMPLE_TYPES[image.format])
+    upright = spill.empty_picture((*size, image.bands), dtype)
     as_stored = (upright.swapaxes(0, 1) if sideways else upright)[::down, ::across]
     region = pyvips.Region.new(image)
     for rows in strips(image.height):
         fetched = region.fetch(0, rows.start, image.width, rows.stop - rows.start)
-        strip = np.frombuffer(fetched, upright.dtype).reshape(-1, image.width, image.bands)
+        strip = np.frombuffer(fetched, dtype).reshape(-1, image.width, image.bands)
         for band in range(image.bands):  # NumPy is slow to copy runs as short as a pixel
             as_stored[rows, :, band] = strip[..., band]
     return upright
@@ -142,7 +139,7 @@ def _open_bmp(file: BinaryIO, data: Data) -> Decoder:
         file.seek(0)
         image = BmpImageFile(file)  # anew, so that Pillow's copy is freed on return
         mode = "L" if image.mode in ("1", "L") else "RGBA" if image.has_transparency_data else "RGB"
-        pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
+        pixels = spill.empty_picture((image.height, image.width, len(mode)), np.uint8)
         for rows in strips(image.height):  # whole, it would pass through two more copies
             pixels[rows] = np.atleast_3d(np.asarray(image.crop((0, rows.start, image.width, rows.stop)).convert(mode)))
         return pixels, Metadata()

@@ -1,7 +1,5 @@
 """What a float photo has beyond [0, 1]. The networks take none of it, so it is set aside and added back."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +14,6 @@ class Excess(NamedTuple):
     rows: slice
     where: np.ndarray  # a bit for each sample
     amounts: np.ndarray
-
-    def mask_for(self, strip: np.ndarray) -> np.ndarray:
-        return np.unpackbits(self.where, count=strip.size).view(bool).reshape(strip.shape)
 
 
 def take_out_of_range(pixels: np.ndarray) -> list[Excess]:
@@ -40,18 +35,9 @@ def take_out_of_range(pixels: np.ndarray) -> list[Excess]:
     return taken
 
 
-@contextmanager
-def added_back(pixels: np.ndarray, taken: list[Excess]) -> Iterator[None]:
-    """In place, and for the block only: the web page writes a photo before it restores it."""
-    originals = []  # subtracting would not give them back, as a large amount rounds away their low bits
-    try:
-        for excess in taken:
-            strip = pixels[excess.rows]
-            outside = excess.mask_for(strip)
-            originals.append(strip[outside])
-            strip[outside] += excess.amounts
-        yield
-    finally:
-        for excess, original in zip(taken, originals, strict=False):
-            strip = pixels[excess.rows]
-            strip[excess.mask_for(strip)] = original
+def add_back(pixels: np.ndarray, taken: list[Excess]) -> None:
+    """In place. It empties `taken`, so nothing is added twice."""
+    while taken:
+        rows, where, amounts = taken.pop()
+        strip = pixels[rows]
+        strip[np.unpackbits(where, count=strip.size).view(bool).reshape(strip.shape)] += amounts

@@ -17,7 +17,7 @@ from unmurk.media.decode import Decoder, open_decoder
 from unmurk.media.encode import Encoding, encode
 from unmurk.media.forks import refuse_if_forked
 from unmurk.media.formats import DEFAULT_QUALITY, MAX_PIXELS, Format
-from unmurk.media.headroom import Excess, added_back, take_out_of_range
+from unmurk.media.headroom import Excess, add_back, take_out_of_range
 from unmurk.media.ifd import mapped
 from unmurk.media.metadata import Metadata
 from unmurk.media.planes import rgb_of, store_rgb, to_depth
@@ -33,7 +33,7 @@ class Photo:
     bits: int
     lossless: bool = False
     metadata: Metadata = field(default_factory=Metadata)
-    out_of_range: list[Excess] | None = None  # what a float photo has beyond [0, 1], added back on writing
+    out_of_range: list[Excess] | None = None  # what a float photo has beyond [0, 1], until it is first written
 
 
 @dataclass
@@ -101,11 +101,8 @@ def write_photo(
     check_fits(path, format, photo.rgb.shape[1], photo.rgb.shape[0])
     store_rgb(photo.pixels, photo.rgb)
     encoding = Encoding(format, photo.format, photo.bits, photo.lossless, quality, strip_metadata)
-    with (
-        added_back(photo.pixels, photo.out_of_range or []),
-        writing(path) as partial,
-        partial.open("wb+") as file,
-    ):
+    add_back(photo.pixels, photo.out_of_range or [])
+    with writing(path) as partial, partial.open("wb+") as file:
         return encode(file, photo.pixels, photo.metadata, encoding)
 
 

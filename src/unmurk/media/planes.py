@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from unmurk.media.spill import empty_picture
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _ROWS_AT_ONCE = 64
 
@@ -13,7 +15,12 @@ def strips(height: int) -> list[slice]:
 
 def rgb_of(pixels: np.ndarray) -> np.ndarray:
     """The colours of an HxWxC picture (grey or RGB, then perhaps alpha): a view for RGB, a copy for grey."""
-    return pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
+    if pixels.shape[2] >= 3:
+        return pixels[..., :3]
+    rgb = empty_picture((*pixels.shape[:2], 3), pixels.dtype)
+    for rows in strips(len(pixels)):
+        np.stack([pixels[rows, :, 0]] * 3, axis=2, out=rgb[rows])
+    return rgb
 
 
 def store_rgb(pixels: np.ndarray, rgb: np.ndarray) -> None:
@@ -31,7 +38,7 @@ def to_depth(pixels: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
     if pixels.dtype == dtype:
         return pixels
     full, new_full = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max, np.iinfo(dtype).max
-    result = np.empty(pixels.shape, dtype)
+    result = empty_picture(pixels.shape, dtype)
     for rows in strips(len(pixels)):
         result[rows] = np.rint(np.clip(pixels[rows] * np.float32(new_full / full), 0, new_full))
     return result

@@ -29,7 +29,7 @@ def preview(source: Path, full_size: bool, engine: Engine, options: Options, bud
             task = found if asked == "auto" else asked
             if not full_size:
                 photo = _shrunk(photo)
-            before = after = _jpeg(photo, source.with_name("before.jpg"))
+            before = after = _jpeg(replace(photo, out_of_range=None), source.with_name("before.jpg"))
             if task != "none":
                 photo.rgb = engine.restore(photo.rgb, task, options.strength, in_place=True).pixels
                 after = _jpeg(photo, source.with_name("after.jpg"))
