@@ -173,3 +173,10 @@ def test_damaged_exif_never_costs_the_picture(tmp_path):
         add_segment(source, 0xE1, exif)
         for suffix in ("jpg", "tif", "webp"):
             assert abs(read_photo(rewrite(source, f"b.{suffix}")[0]).rgb.mean() - 90) < 2
+
+
+def test_an_avif_s_gain_map_is_not_dropped_silently(tmp_path):
+    source = save(tmp_path / "a.avif")
+    assert not read_photo(source).metadata.losses
+    source.write_bytes(source.read_bytes().replace(b"miaf", b"tmap", 1))
+    assert "gain map" in read_photo(source).metadata.losses[0]

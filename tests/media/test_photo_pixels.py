@@ -205,7 +205,7 @@ def write_dng(path, level):
     return path
 
 
-@pytest.mark.parametrize("name", ["a.DNG", "a.tif"])
+@pytest.mark.parametrize("name", ["a.DNG", "a.tif", "a.fff"])
 def test_camera_raw_is_developed_as_shot_in_16_bits(tmp_path, name):
     photo = read_photo(write_dng(tmp_path / name, level=0.02))
     assert photo.rgb.shape == (64, 48, 3) and photo.rgb.dtype == np.uint16

@@ -13,7 +13,6 @@ from unmurk.media.ifd import Data, Layout
 PNG_XMP_KEYWORD = b"XML:com.adobe.xmp"
 
 _SUBFILE_TYPE, _SUB_DIRECTORIES, _DNG_VERSION, _MP_ENTRIES = 254, 330, 50706, 45058
-_COMPRESSION, _JPEG_COMPRESSIONS, _PHOTOMETRIC, _YCBCR = 259, (6, 7), 262, 6
 _PREVIEW_OR_MASK = 0b101
 _MP_FRAME_CLASS = 2  # stereo, panorama and multi-angle views, as against previews and gain maps
 _MAX_PAGES = 10_000
@@ -107,12 +106,6 @@ def is_camera_raw(tiff: Data) -> bool:
     entries = Layout.of(tiff).first(tiff).entries
     starts_with_preview = _SUBFILE_TYPE in entries and entries[_SUBFILE_TYPE].number == 1
     return tiff[8:10] == b"CR" or _DNG_VERSION in entries or (starts_with_preview and _SUB_DIRECTORIES in entries)
-
-
-def is_plain_ycbcr(tiff: Data) -> bool:
-    """Outside JPEG compression, libvips takes such samples for RGB."""
-    numbers = {tag: entry.number for tag, entry in Layout.of(tiff).first(tiff).entries.items()}
-    return numbers.get(_PHOTOMETRIC) == _YCBCR and numbers.get(_COMPRESSION) not in _JPEG_COMPRESSIONS
 
 
 def count_frames(format: Format, data: Data) -> int | None:

@@ -14,6 +14,7 @@ from unmurk.media.formats import Format
 from unmurk.media.ifd import Data, mapped
 from unmurk.media.metadata import ATTACHMENTS_LEFT_OUT, Metadata, add_heif_colour, field_of, metadata_of
 from unmurk.media.planes import strips
+from unmurk.media.tiff_variants import refuse_unreadable_tiff
 
 # The cache would hold on to whole decoded photos, and no operation here is ever repeated.
 pyvips.cache_set_max(0)
@@ -84,8 +85,8 @@ def _open_with_vips(format: Format, file: BinaryIO, data: Data) -> Decoder:
         source = pyvips.Source.new_from_descriptor(file.fileno())
         return pyvips.Operation.call(loader, source, access="sequential", fail_on="error", **options)
 
-    if format is formats.TIFF and containers.is_plain_ycbcr(data):
-        raise MediaError("is a YCbCr TIFF without JPEG compression, which is not supported: save it as RGB first")
+    if format is formats.TIFF:
+        refuse_unreadable_tiff(data)
     stored = load()
     if stored.format not in _SAMPLE_TYPES and stored.interpretation != "labs":
         raise MediaError("has signed or 32-bit integer samples: only 8-bit, 16-bit and float pictures are read")

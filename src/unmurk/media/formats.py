@@ -20,7 +20,10 @@ class Format(NamedTuple):
     working_copies: float = 1  # roughly the memory its codec takes, in decoded pictures
 
 
-_RAW_SUFFIXES = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .rw2 .rwl .sr2 .srf .srw"
+_RAW_SUFFIXES = """
+    .3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf .rw2 .rwl
+    .sr2 .srf .srw .x3f
+"""
 
 JPEG = Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), max_side=65_500, holds_alpha=False)
 PNG = Format("PNG", (".png",), max_bits=16)

@@ -16,6 +16,7 @@ ATTACHMENTS_LEFT_OUT = "its attached pictures (gain map, depth map or preview) w
 _PNG_COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"cICP")
 _PNG_TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 _JPEG_COMMENT = 0xFE
+_GAIN_MAP_BRAND = b"tmap"
 _DISPLAY_P3, _WIDE_PRIMARIES, _HDR_TRANSFERS = 12, (9, 11), (16, 18)  # ITU-T H.273
 
 
@@ -70,6 +71,8 @@ def metadata_of(image: pyvips.Image, format: Format, data: Data) -> Metadata:
         _add_png_chunks(metadata, data)
     elif format is formats.AVIF:
         add_heif_colour(metadata, data)
+        if _GAIN_MAP_BRAND in formats.brands(bytes(data[: formats.HEAD_BYTES])):
+            metadata.losses.append(ATTACHMENTS_LEFT_OUT)
     return metadata
 
 
