@@ -4,10 +4,12 @@ import threading
 
 import numpy as np
 import pytest
+import tifffile
 from photo_samples import save, scene
 
 import unmurk
 from unmurk.media import spill
+from unmurk.media.photo import read_photo
 
 
 @pytest.fixture
@@ -34,6 +36,14 @@ def test_a_photo_held_in_a_file_gives_the_same_bytes(tmp_path, monkeypatch, name
     monkeypatch.setattr(spill, "_SECONDS_BETWEEN_RELEASES", 0.001)
     unmurk.restore_file(source, tmp_path / f"file.{output}", task="both")
     assert (tmp_path / f"file.{output}").read_bytes() == (tmp_path / f"memory.{output}").read_bytes()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_held_in_a_file_is_turned_upright(tmp_path, monkeypatch, orientation):
+    tifffile.imwrite(tmp_path / "a.tif", scene(700, 9, dtype="u2"), extratags=[(274, "H", 1, orientation)])
+    in_memory = read_photo(tmp_path / "a.tif").pixels
+    monkeypatch.setattr(spill, "LARGEST_IN_MEMORY", 0)
+    assert np.array_equal(read_photo(tmp_path / "a.tif").pixels, in_memory)
 
 
 def test_a_large_picture_leaves_no_file_and_no_thread(temporary, monkeypatch):

@@ -62,14 +62,16 @@ def open_decoder(format: Format, file: BinaryIO, data: Data) -> Decoder:
 def _upright_array_of(image: pyvips.Image, orientation: int) -> np.ndarray:
     """A strip at a time. To turn it whole, libvips would hold a second copy, in memory or on the disk."""
     shape, dtype = (image.height, image.width, image.bands), _SAMPLE_TYPES[image.format]
-    if orientation not in _TURNS and not spill.is_large(shape, dtype):
+    spilled = spill.is_large(shape, dtype)
+    if orientation not in _TURNS and not spilled:
         return np.asarray(image.numpy()).reshape(shape)
     sideways, down, across = _TURNS.get(orientation, (False, 1, 1))
     size = (image.width, image.height) if sideways else (image.height, image.width)
     upright = spill.empty_picture((*size, image.bands), dtype)
     as_stored = (upright.swapaxes(0, 1) if sideways else upright)[::down, ::across]
     region = pyvips.Region.new(image)
-    for rows in strips(image.height):
+    # A turned strip touches every page of the picture, which in a file is slow.
+    for rows in strips(image.height, 512) if sideways and spilled else strips(image.height):
         fetched = region.fetch(0, rows.start, image.width, rows.stop - rows.start)
         strip = np.frombuffer(fetched, dtype).reshape(-1, image.width, image.bands)
         for band in range(image.bands):  # NumPy is slow to copy runs as short as a pixel

@@ -8,9 +8,9 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _ROWS_AT_ONCE = 64
 
 
-def strips(height: int) -> list[slice]:
+def strips(height: int, rows: int = _ROWS_AT_ONCE) -> list[slice]:
     """A few rows at a time, for work that would otherwise copy the whole picture."""
-    return [slice(top, min(top + _ROWS_AT_ONCE, height)) for top in range(0, height, _ROWS_AT_ONCE)]
+    return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
 
 
 def rgb_of(pixels: np.ndarray) -> np.ndarray:
