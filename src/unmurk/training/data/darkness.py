@@ -9,6 +9,9 @@ from unmurk.training.data.patches import Patch
 
 GAMMA = 2.2
 TINY = 1e-6
+SRGB_GAMMA, TOE = 2.4, 0.055
+LINEAR_BLACK = (TOE / (1 + TOE)) ** SRGB_GAMMA
+EVEN_NORMAL_DRAWS = np.array([-1.5, -0.68, -0.21, 0.21, 0.68, 1.5], np.float32)  # the mean of each sixth
 WELL_LIT = 0.44  # the mean level that a target is brought towards
 
 
@@ -65,9 +68,8 @@ class Darkness:
         self.lamps = Lamps(rng)
         self.shot_noise = log_uniform(rng, 0.002, 0.05)
         self.read_noise = self.shot_noise * log_uniform(rng, 0.08, 0.4)
-        self.black = (
-            normal(rng, 3, 1, 1) * 0.0007 + rng.uniform(-0.002, 0.002) + (rng.random() < 0.1) * rng.uniform(0, 0.02)
-        )
+        self.black = normal(rng, 3, 1, 1) * 0.0007 + rng.uniform(-0.002, 0.002)
+        self.black += (rng.random() < 0.15) * rng.uniform(0, 0.02 + 0.15 * self.exposure)  # flare, or a matte look
         self.grain, self.saving = Grain(rng), Saving(rng, jpeg_share=0.6)
 
     def __call__(self, patch: Patch) -> tuple[np.ndarray, np.ndarray]:
@@ -86,9 +88,31 @@ class Darkness:
         if self.lamps.lamps:
             light = self.lamps.light(patch)
             dark, target = (np.minimum(((x + TINY) ** GAMMA + light) ** (1 / GAMMA), 1) for x in (dark, target))
+        return self.capture(dark, patch), target
+
+    def capture(self, dark: np.ndarray, patch: Patch) -> np.ndarray:
         # Under the gamma curve, shot noise grows only in the deepest shadows and then levels off.
         noise = np.sqrt(self.read_noise**2 + self.shot_noise**2 * np.minimum(dark, 0.2)) * (1 - dark * dark)
-        return self.saving(dark + self.black * (1 - dark) + noise * self.grain(patch), patch), target
+        return self.saving(dark + self.black * (1 - dark) + noise * self.grain(patch), patch)
+
+
+class RawDarkness(Darkness):
+    """As a RAW file at high ISO is developed. Noise cut off at black, then white-balanced, leaves a purple veil."""
+
+    def __init__(self, rng: Generator, copy: Patch) -> None:
+        super().__init__(rng, copy, most_exposure=0.45)
+        self.rng, self.blur = rng, rng.uniform(0.4, 1)  # demosaicing's
+        white_balance = np.array([2.2, 1, 2.2], np.float32)[:, None, None] * tint(rng, 0.3)
+        self.sensor_noise = white_balance * (log_uniform(rng, 0.002, 0.04) * self.exposure**1.5)
+
+    def capture(self, dark: np.ndarray, patch: Patch) -> np.ndarray:
+        if patch.is_copy:  # shrinking leaves the veil without the grain
+            draws = EVEN_NORMAL_DRAWS[:, None, None, None]
+        else:
+            planes = (cv2.GaussianBlur(plane, (0, 0), self.blur) for plane in normal(self.rng, *dark.shape))
+            draws = np.stack([plane / (plane.std() + TINY) for plane in planes])[None]
+        linear = (((dark + TOE) / (1 + TOE)) ** SRGB_GAMMA + self.sensor_noise * draws).clip(LINEAR_BLACK, 1)
+        return (linear ** (1 / SRGB_GAMMA) * (1 + TOE) - TOE).mean(0).clip(0, 1)
 
 
 class RealNight:

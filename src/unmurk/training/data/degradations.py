@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from unmurk.training.data.camera import Grain, Saving, log_uniform, normal, tint
-from unmurk.training.data.darkness import Darkness, RealNight
+from unmurk.training.data.darkness import Darkness, RawDarkness, RealNight
 from unmurk.training.data.graphics import cut_out, document, snow
 from unmurk.training.data.haze import Haze, IndoorHaze
 from unmurk.training.data.patches import Patch
@@ -26,6 +26,13 @@ def varied(rng: Generator, copy: Patch) -> Degrade:
     colour = tint(rng, 0.03)
     saving = Saving(rng, jpeg_share=0.5, worst_quality=70)
     return lambda patch: (saving(patch.input * (gain * colour), patch), np.minimum(patch.target * colour, 1))
+
+
+def whitened_smoke(rng: Generator, copy: Patch) -> Degrade:
+    """A real hazy pair without its smoke's own colour. That is mostly blue, which teaches to turn grey fog brown."""
+    cast = (copy.input.mean((1, 2), keepdims=True) + 0.01) / (copy.target.mean((1, 2), keepdims=True) + 0.01)
+    balance, vary = (cast.mean() / cast) ** rng.uniform(0.6, 1.3), varied(rng, copy)
+    return lambda patch: vary(replace(patch, input=patch.input * balance))
 
 
 def regraded(rng: Generator, copy: Patch) -> Degrade:
@@ -87,6 +94,7 @@ def lamp_lit(rng: Generator, copy: Patch) -> Degrade:
 DEGRADATIONS: dict[str, Callable[[Generator, Patch], Degrade]] = {
     "none": unchanged,
     "vary": varied,
+    "white-smoke": whitened_smoke,
     "regrade": regraded,
     "flat": flat,
     "dark-flat": partial(flat, dark=True),
@@ -95,6 +103,7 @@ DEGRADATIONS: dict[str, Callable[[Generator, Patch], Degrade]] = {
     "snow": snow,
     "dark": Darkness,
     "deep-dark": partial(Darkness, most_exposure=0.42),
+    "raw-dark": RawDarkness,
     "real-night": RealNight,
     "lamp-lit": lamp_lit,
     "flash": partial(behind_subject, partial(Darkness, most_exposure=0.25)),
